@@ -34,7 +34,7 @@ def imports(part):
 def test_a_part_imports_only_what_comes_before_it(part):
     names = set(imports(part))
     parts = {name.split(".")[1] for name in names if name.startswith("spikemake.")}
-    assert parts <= ALLOWED[part] | {part, "disk", "errors"}
+    assert parts <= ALLOWED[part] | {part, "disk", "draws", "errors"}
     assert not any(name.startswith("snakemake") for name in names)
 
 

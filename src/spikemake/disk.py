@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+MOST_RAW_BYTES = 4 * 2**30  # a larger data set is stored compressed
+
 
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from spikemake.data.catalogue import VOID, Pair
+from spikemake.data.pools import draw_pass, quota
 from spikemake.data.prepared import Prepared
 from spikemake.plan.settings import TrainSettings
 
@@ -16,11 +17,11 @@ class Batches:
     def __init__(
         self, data: Prepared, pools: list[list[int]], settings: TrainSettings, fill: Sequence[float]
     ) -> None:
-        """Each pass over the data draws equally from every one of `pools`."""
-        self.data, self.pools, self.settings, self.fill = data, pools, settings, fill
-        self.quota = round(sum(map(len, pools)) / len(pools))
-        self.pass_length = self.quota * len(pools)
-        self._pass = lru_cache(maxsize=4)(self._draw_pass)
+        self.data, self.settings, self.fill = data, settings, fill
+        self.pass_length = quota(pools) * len(pools)
+        self._pass = lru_cache(4)(
+            lambda lap: draw_pass(pools, np.random.default_rng([settings.seed, 0, lap]))
+        )
         self.side = settings.crop or data.longest_side()
         self.steps_per_epoch = math.ceil(
             (settings.samples_per_epoch or self.pass_length) / settings.batch_size
@@ -37,13 +38,6 @@ class Batches:
             pairs.append(self.augment(pair, rng))
         images, targets = zip(*pairs, strict=True)
         return np.stack(images), np.stack(targets)
-
-    def _draw_pass(self, lap: int) -> np.ndarray:
-        """A small pool is repeated. A large one gives another share of itself each time, so none of it is lost."""
-        rng = np.random.default_rng([self.settings.seed, 0, lap])
-        return rng.permutation(
-            np.concatenate([np.resize(rng.permutation(pool), self.quota) for pool in self.pools])
-        )
 
     def augment(self, pair: Pair, rng: np.random.Generator) -> Pair:
         """Cut a square patch out of an image and its mask through one and the same affine map."""

@@ -12,12 +12,12 @@ import numpy as np
 from spikemake.data.prepared import Prepared
 from spikemake.data.tasks import void_of
 from spikemake.disk import read_json, write_json
+from spikemake.draws import WHITE, table_shape
 from spikemake.plan.job import Job
 
 MOST_IMAGES = 500
 MOST_PIXELS_AN_IMAGE = 10_000
 SIGNED = {"mean": [127.5] * 3, "std": [127.5] * 3}
-DRAWS_SHAPE = (64, 64, 3)
 
 
 def run(job: Job, out: Path) -> None:
@@ -27,9 +27,8 @@ def run(job: Job, out: Path) -> None:
     write_json(out / "preprocessing.json", data.description["view"] | scaling)
     if "steps" in job.settings:
         rng = np.random.default_rng(job.settings["spike_seed"])
-        np.save(
-            out / "draws.npy", rng.integers(255, size=(job.settings["steps"], *DRAWS_SHAPE), dtype=np.uint8)
-        )
+        table = rng.integers(WHITE, size=table_shape(job.settings["steps"]), dtype=np.uint8)
+        np.save(out / "draws.npy", table)
 
 
 def _statistics(data: Prepared, train: list[int]) -> dict[str, list[float]]:

@@ -15,11 +15,9 @@ from spikemake.data.spacing import evenly_spaced
 from spikemake.data.tasks import TASKS, void_of
 from spikemake.data.threads import map_ahead
 from spikemake.data.view import VIEW_SETTINGS, network_view
-from spikemake.disk import write_json
+from spikemake.disk import MOST_RAW_BYTES, write_json
 from spikemake.errors import UserError
 from spikemake.plan.job import Job
-
-MOST_RAW_BYTES = 4 * 2**30  # larger sets are stored compressed
 
 
 def run(job: Job, out: Path) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
+from spikemake.data.pools import pools_by_stratum, quota
 from spikemake.data.tasks import TASKS
 from spikemake.disk import read_json, write_json
 from spikemake.errors import UserError
@@ -37,16 +38,11 @@ def run(job: Job, out: Path) -> None:
             )
 
     train = split["train"]
-    pools = (
-        [train[strata[train] == stratum] for stratum in np.unique(strata[train])]
-        if settings.resample
-        else [train]
-    )
-    quota = round(len(train) / len(pools))
-    balanced = np.sum([quota * counts[pool].mean(axis=0) for pool in pools], axis=0).round().astype(np.int64)
+    pools = pools_by_stratum(train, strata) if settings.resample else [train]
+    balanced = np.rint(quota(pools) * sum(counts[pool].mean(axis=0) for pool in pools)).astype(np.int64)
     result = {
         **{side: samples.tolist() for side, samples in split.items()},
-        "pools": [pool.tolist() for pool in pools],  # an epoch draws equally from each
+        "pools": [pool.tolist() for pool in pools],
         "class_counts": {
             side: counts[samples].sum(axis=0, dtype=np.int64).tolist() for side, samples in split.items()
         },

@@ -1,6 +1,6 @@
 """Scores of a test set, all from one confusion matrix, with intervals from resampling its images."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,12 +31,16 @@ def summarise(counts: np.ndarray) -> dict[str, float]:
     return {name: float(value) for name, value in summary.items()}
 
 
+class ScoredImage(NamedTuple):
+    group: str | int
+    counts: np.ndarray  # its tally
+
+
 class Scorer:
     def __init__(self, classes: int) -> None:
         self.classes = classes
         self.confusion = np.zeros((classes, classes), np.int64)
-        self._images: list[np.ndarray] = []
-        self._groups: dict[str | int, Any] = {}
+        self.images: list[ScoredImage] = []
         self._margins = np.zeros((2, MARGIN_BINS), np.int64)
 
     def add(
@@ -50,9 +54,7 @@ class Scorer:
         confusion = confusion_matrix(truth, predicted, self.classes)
         if confusion.any():
             self.confusion += confusion
-            self._images.append(tally(confusion))
-            unit = group or len(self._images)
-            self._groups[unit] = self._groups.get(unit, 0) + self._images[-1]
+            self.images.append(ScoredImage(group or len(self.images), tally(confusion)))
         if margin is not None:
             margin = margin.clip(-LARGEST_MARGIN, LARGEST_MARGIN)
             for label, histogram in enumerate(self._margins):
@@ -65,7 +67,7 @@ class Scorer:
         counts = tally(self.confusion)
         trivial = np.zeros_like(self.confusion)
         trivial[:, commonest_class] = self.confusion.sum(1)
-        per_image = float(np.mean([np.nanmean(iou(image)) for image in self._images]))
+        per_image = float(np.mean([np.nanmean(iou(image.counts)) for image in self.images]))
         return {
             "scores": summarise(counts) | {"miou_per_image": per_image, "auc": self._auc()},
             "intervals": self._intervals(),
@@ -90,16 +92,16 @@ class Scorer:
 
         So whole groups are drawn, or whole images if the test set is a single group.
         """
-        units = np.stack(list(self._groups.values()) if len(self._groups) > 1 else self._images).astype(
-            np.float64
-        )
+        groups: dict[str | int, Any] = {}
+        for group, counts in self.images:
+            groups[group] = groups.get(group, 0) + counts
+        units = np.array([*groups.values()] if len(groups) > 1 else [i.counts for i in self.images], float)
         draws = np.random.default_rng(0).multinomial(len(units), [1 / len(units)] * len(units), RESAMPLES)
         resampled = [summarise(counts) for counts in np.tensordot(draws, units, 1)]
         intervals = {
             name: np.percentile([r[name] for r in resampled], [2.5, 97.5]).tolist() for name in resampled[0]
         }
-        if (
-            self.confusion.trace() == self.confusion.sum()
-        ):  # no mistake to resample, so the exact binomial bound
+        if self.confusion.trace() == self.confusion.sum():
+            # There is no mistake to resample, so this is the exact binomial bound.
             intervals["accuracy"][0] = 0.025 ** (1 / len(units))
         return intervals

@@ -9,7 +9,7 @@ from torch import nn
 from spikemake.spikes.count import Readout, normalise_and_count
 from spikemake.spikes.encoders import BernoulliEncoder, ThresholdEncoder
 from spikemake.spikes.fused import Conv3x3
-from spikemake.spikes.rate import RateLayer, at_each_step, pool_counts
+from spikemake.spikes.rate import RateLayer, at_each_step, pool_counts, settled
 
 
 def convolutions(width: int) -> list[tuple[nn.Conv2d, bool]]:
@@ -55,8 +55,7 @@ class DeepSNN(nn.Module):
 
     def _step(self, images: torch.Tensor) -> torch.Tensor:
         currents = at_each_step(self.head.conv, self.layers(self.input(images)))
-        # Rates take time to settle, deep in the network, so the read-out listens to the second half alone.
-        return self.threshold * currents[len(currents) // 2 :].mean((0, 2, 3)) + self.head.bias
+        return self.threshold * settled(currents).mean((0, 2, 3)) + self.head.bias
 
 
 class _ReLULayer(nn.Module):

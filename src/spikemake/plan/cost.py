@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from spikemake.disk import files_under
+from spikemake.disk import MOST_RAW_BYTES, files_under
 from spikemake.plan.cards import wants_card
 from spikemake.plan.config import Config
 from spikemake.plan.graph import Graph
@@ -19,7 +19,7 @@ TRAINING = ("train", "trial")
 USUAL_IMAGES, USUAL_SIDE, GENERATED_SIDE = 500, 512, 64
 USUAL_WIDTH = 16  # for a model that has no `width`
 TEST_SHARE = 0.2
-MOST_RAW_MB, COMPRESSION = 4000, 8
+COMPRESSION = 8
 
 START_SECONDS = 8  # Python, torch, and compiled kernels
 BASE_MB = 3000
@@ -104,7 +104,7 @@ class Costs:
         return Cost(
             START_SECONDS + images.number * PREPARE_SECONDS,
             BASE_MB + 100 * job.threads + images.number / 20,  # a reader may hold every annotation
-            raw_mb if raw_mb < MOST_RAW_MB else raw_mb / COMPRESSION,
+            raw_mb if raw_mb * 1e6 < MOST_RAW_BYTES else raw_mb / COMPRESSION,
         )
 
     def images(self, prepare: Job) -> Images:

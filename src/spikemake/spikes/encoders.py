@@ -4,11 +4,9 @@ from abc import ABC, abstractmethod
 
 import torch
 
+from spikemake.draws import SIDE, WHITE, table_shape
 from spikemake.spikes.binomial import Binomial
 from spikemake.spikes.layer import SpikingLayer
-
-WHITE = 255
-DRAWS_SIDE = 64  # over a larger image the draws repeat
 
 
 class Encoder(SpikingLayer, ABC):
@@ -22,9 +20,7 @@ class Encoder(SpikingLayer, ABC):
         super().__init__()
         self.steps = steps
         self.draws: torch.Tensor
-        self.register_buffer(
-            "draws", torch.randint(WHITE, (steps, DRAWS_SIDE, DRAWS_SIDE, 3), dtype=torch.uint8)
-        )
+        self.register_buffer("draws", torch.randint(WHITE, table_shape(steps), dtype=torch.uint8))
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         levels = ((images + 1) * (WHITE / 2)).round().clamp_(0, WHITE)
@@ -41,6 +37,10 @@ class Encoder(SpikingLayer, ABC):
     def counts(self, levels: torch.Tensor) -> torch.Tensor: ...
 
 
+def encoder_of(model: torch.nn.Module) -> Encoder | None:
+    return next((module for module in model.modules() if isinstance(module, Encoder)), None)
+
+
 class BernoulliEncoder(Encoder):
     """Eq. 7: at each step a pixel fires with probability `gain` times its intensity in [0, 1]."""
 
@@ -55,7 +55,7 @@ class BernoulliEncoder(Encoder):
 
     def spikes(self, levels: torch.Tensor) -> torch.Tensor:
         height, width = levels.shape[1:3]
-        draws = self.draws[: self.steps].tile(-(-height // DRAWS_SIDE), -(-width // DRAWS_SIDE), 1)
+        draws = self.draws[: self.steps].tile(-(-height // SIDE), -(-width // SIDE), 1)
         return self._scaled(levels).byte() > draws[:, None, :height, :width]
 
     def counts(self, levels: torch.Tensor) -> torch.Tensor:

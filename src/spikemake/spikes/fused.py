@@ -23,6 +23,12 @@ def runs_on_cpu_kernels(tensor: torch.Tensor) -> bool:
     return tensor.is_cpu and full_precision and may_fuse(tensor)
 
 
+def scale_and_shift(norm: Any) -> tuple[torch.Tensor, torch.Tensor]:
+    """All that a batch norm does outside training."""
+    scale = norm.weight / (norm.running_var + norm.eps).sqrt()
+    return scale, norm.bias - scale * norm.running_mean
+
+
 def _kernels_take(conv: nn.Conv2d, sources: tuple[torch.Tensor, ...]) -> bool:
     """Kernels check nothing, so torch gets, and explains, whatever does not fit."""
     first, weight = sources[0], conv.weight
@@ -59,12 +65,10 @@ class ConvNormReLU(nn.Module):
         norm: Any = self.norm
         batch_norm = type(norm) is nn.BatchNorm2d
         if not (torch.is_grad_enabled() or norm.training) and _kernels_take(self.conv, sources):
-            # In inference the norm is a fixed scale and shift, which the convolution applies as it goes.
+            # In inference the convolution applies the norm as it goes.
             if batch_norm:
-                scale = norm.weight / (norm.running_var + norm.eps).sqrt()
-                return convolve(
-                    sources, self.conv.weight, norm.bias - scale * norm.running_mean, scale.numpy(), 0.0
-                )
+                scale, shift = scale_and_shift(norm)
+                return convolve(sources, self.conv.weight, shift, scale.numpy(), 0.0)
             if type(norm) is nn.Identity:
                 return convolve(sources, self.conv.weight, self.conv.bias, floor=0.0)
         features = self.conv(*sources)

@@ -4,13 +4,12 @@ A neuron whose mean input is u fires about T u / θ times in T steps, and traini
 neuron it does not wait for its input, so the two agree only as T grows.
 """
 
-from typing import Any
-
 import torch
 from torch import nn
 
 from spikemake.spikes.binomial import Gate
 from spikemake.spikes.count import normalise_and_count
+from spikemake.spikes.fused import scale_and_shift
 from spikemake.spikes.layer import SpikingLayer
 
 
@@ -62,6 +61,11 @@ def at_each_step(conv: nn.Module, spikes: torch.Tensor) -> torch.Tensor:
     return sums.permute(0, 2, 3, 1).unflatten(0, spikes.shape[:2]).contiguous()
 
 
+def settled(signal: torch.Tensor) -> torch.Tensor:
+    """The second half of the steps of [T, ...], since deep in a network rates take time to settle."""
+    return signal[len(signal) // 2 :]
+
+
 class RateLayer(nn.Module):
     """Counts [B, C, H, W] to counts in training, and otherwise spikes [T, B, H, W, C] to spikes."""
 
@@ -84,8 +88,7 @@ class RateLayer(nn.Module):
 
     def _step(self, spikes: torch.Tensor) -> torch.Tensor:
         sums = at_each_step(self.conv, spikes)
-        norm: Any = self.norm
-        scale = norm.weight / (norm.running_var + norm.eps).sqrt()
+        scale, shift = scale_and_shift(self.norm)
         # The norm was fitted to whole counts, so a step's input stands for T of its like.
-        spikes = self.neurons(sums.mul_(self.steps * scale).add_(norm.bias - scale * norm.running_mean))
+        spikes = self.neurons(sums.mul_(self.steps * scale).add_(shift))
         return pool_spikes(spikes) if self.pool else spikes

@@ -11,6 +11,7 @@ from torch import nn
 
 from spikemake.data.view import network_view
 from spikemake.models.build import build_model
+from spikemake.spikes.encoders import encoder_of
 
 
 class Predictor(nn.Module, ABC):
@@ -106,8 +107,10 @@ class Classifier(Predictor):
     @torch.no_grad()
     def logits(self, views: Iterable[np.ndarray]) -> Iterator[torch.Tensor]:
         # Batches are always full: another size can round differently, and rounding can tip a neuron.
+        # A network that steps through time gains nothing from them on a CPU.
+        pixels = 0 if self.mean.is_cpu and encoder_of(self) else self.PIXELS_A_BATCH
         for shape, alike in itertools.groupby(views, key=lambda view: view.shape):
-            batch = np.zeros((max(1, self.PIXELS_A_BATCH // (shape[0] * shape[1])), *shape), np.uint8)
+            batch = np.zeros((max(1, pixels // (shape[0] * shape[1])), *shape), np.uint8)
             while chunk := list(itertools.islice(alike, len(batch))):
                 batch[: len(chunk)] = chunk
                 yield from self.network(self.normalise(torch.from_numpy(batch)))[: len(chunk), :, None, None]

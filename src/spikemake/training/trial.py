@@ -5,7 +5,7 @@ from pathlib import Path
 from spikemake.disk import write_json
 from spikemake.plan.job import Job
 from spikemake.training.loop import Diverged
-from spikemake.training.train import set_up
+from spikemake.training.set_up import set_up
 
 
 def run(job: Job, out: Path) -> None:
