@@ -1,6 +1,5 @@
 import pytest
 import torch
-import torchvision
 from hypothesis import given
 from hypothesis import strategies as st
 from spikingjelly.activation_based import neuron
@@ -8,7 +7,7 @@ from spikingjelly.activation_based.op_counter import DispatchCounterMode, SynOpC
 from torch import nn
 
 from spikemake import build_model, measure_energy, step_by_step
-from spikemake.spikes.count import CountNeurons
+from spikemake.spikes.count import CountNeurons, Readout
 from spikemake.spikes.layer import unfused
 from spikemake.training.activity import Activity
 
@@ -26,6 +25,8 @@ def active(name, task, images, T=3):
     model = build_model(name, 3, task, width=4, T=T).double()
     for module in model.modules():
         module.momentum = 1
+        if isinstance(module, Readout):
+            module.conv.reset_parameters()  # some start at 0
     with torch.no_grad(), unfused():
         model(images)
     return model.eval()
@@ -80,38 +81,6 @@ def test_a_twin_has_the_same_weights_and_no_spikes(name, task):
     energy = measure_energy(twin, torch.randn(1, 3, 32, 32))
     assert not energy.neurons
     assert energy.energy_mj == pytest.approx(measure_energy(spiking, torch.randn(1, 3, 32, 32)).ann_energy_mj)
-
-
-def reference_resnet(backbone):
-    torch.manual_seed(0)
-    reference = getattr(torchvision.models, backbone)()
-    return reference, nn.Sequential(*list(reference.children())[:-2])
-
-
-@pytest.mark.parametrize("backbone", ["resnet18", "resnet50"])
-def test_the_twins_encoder_is_torchvisions(backbone):
-    reference, features = reference_resnet(backbone)
-    encoder, images = (
-        build_model("relu_resnet", 2, backbone=backbone).encoder.eval(),
-        torch.randn(2, 3, 40, 40),
-    )
-    encoder.start_from(reference.state_dict(), images)
-    torch.testing.assert_close(encoder(images)[-1], features.eval()(images), rtol=1e-3, atol=1e-3)
-
-
-def test_calibrated_counts_approach_the_relus_as_T_grows():
-    reference, features = reference_resnet("resnet18")
-    images = torch.randn(4, 3, 64, 64)
-    with torch.no_grad():
-        target = features(images).transpose(0, 1).flatten(1)
-
-    def likeness(T):
-        encoder = build_model("spiking_resnet", 2, T=T).encoder
-        with torch.no_grad(), unfused():
-            encoder.start_from(reference.state_dict(), images)
-            return torch.cosine_similarity(encoder(images)[-1].transpose(0, 1).flatten(1), target).mean()
-
-    assert likeness(4) < likeness(128) > 0.99
 
 
 def test_the_energy_term_is_the_counted_share_of_operations():

@@ -188,6 +188,16 @@ def test_a_model_file_predicts_on_its_own_what_evaluation_scored(tmp_path, refer
     assert model.classes == ["background", "disc", "box", "line"]
 
 
+def test_a_stream_of_images_gets_the_answers_of_each_alone():
+    torch.manual_seed(0)
+    architecture = {"model": "relu_cnn", "task": "classification", "width": 4}
+    model = make_predictor(architecture, preprocessing=PREPROCESSING, classes=list("abc")).eval()
+    images = [shapes.draw(seed)[0][: 64 if seed % 35 else 40] for seed in range(40)]
+    answers = list(model.predict_all(iter(images)))
+    assert len(set(answers)) == 40
+    assert answers[::13] == [model.predict(image) for image in images[::13]]
+
+
 def test_other_files_are_refused_as_models(tmp_path):
     (tmp_path / "junk").write_text("not a model")
     save_file({"w": torch.zeros(1)}, tmp_path / "plain")

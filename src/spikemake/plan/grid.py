@@ -156,6 +156,8 @@ def _used(settings: dict[str, Any], dataset: Dataset, sources: Sources) -> dict[
     axes.update(dataset.axes)
     if "neuron" in axes and settings["neuron"] == "if":
         axes.discard("tau")
+    if model in MODELS and dataset.task != "segmentation":
+        axes.discard("context")
     if "encoder" in axes:
         axes.discard("spread" if settings["encoder"] == "bernoulli" else "gain")
     if dataset.own and model in MODELS and MODELS[model].signed_input and not settings["stretch"]:

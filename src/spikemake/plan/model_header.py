@@ -8,7 +8,7 @@ from safetensors import SafetensorError, safe_open
 
 from spikemake.errors import UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def read_header(path: Path) -> dict[str, Any]:
@@ -24,4 +24,6 @@ def read_header(path: Path) -> dict[str, Any]:
         ) from None
     if version > FORMAT_VERSION:
         raise UserError(f"{path} was saved by a newer spikemake (format {version}). Upgrade to open it.")
+    if version == 1 and header["architecture"]["model"] in ("spiking_resnet", "relu_resnet"):
+        header["architecture"]["context"] = False  # format 2 added that read-out
     return header

@@ -22,7 +22,7 @@ _DECODER = ("width", "upsample", "norm")
 _NEURON = ("T", "surrogate", "alpha", "neuron", "threshold", "reset", "tau")
 _COUNTING = ("width", "energy_weight")
 _BOTH = ("segmentation", "classification")
-_RESNET = ("width", "backbone", "pretrained", "encoder_lr", "distil", "energy_weight")
+_RESNET = ("width", "backbone", "context", "pretrained", "encoder_lr", "distil", "energy_weight")
 _LEAF: dict[str, Any] = {"tasks": _BOTH[1:], "signed_input": True}
 _RATE = ("T", "encoder", "gain", "spread", "spike_seed", "threshold", "gate")
 

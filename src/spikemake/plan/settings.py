@@ -126,6 +126,10 @@ class ModelSettings(Strict):
     )
     tau: float = Field(2.0, gt=1, description="Membrane time constant in steps; `if` neurons have none")
     backbone: Literal["resnet18", "resnet50"] = Field("resnet18", description="A ResNet model's encoder")
+    context: bool = Field(
+        True,
+        description="A ResNet's masks also read its deepest features directly, at each place and around it",
+    )
     encoder: Literal["bernoulli", "threshold"] = Field(
         "bernoulli", description="How `deep_snn` turns pixels into spikes; `threshold` is its paper's vanilla"
     )

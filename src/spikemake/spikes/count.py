@@ -92,7 +92,7 @@ class Synapses(nn.Module):
             current = self.conv(spikes)
         if self.steps > 1:
             current = current.unflatten(0, (self.steps, -1)).sum(0)
-        if self.training and isinstance(self.norm, nn.BatchNorm2d) and runs_on_cpu_kernels(current):
+        if self.norm.training and isinstance(self.norm, nn.BatchNorm2d) and runs_on_cpu_kernels(current):
             return NormaliseAndClamp.apply(current, self.norm.weight, self.norm.bias, self.norm, LINEAR)
         return self.norm(current)
 

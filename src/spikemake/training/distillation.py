@@ -11,22 +11,24 @@ from torch import nn
 
 from spikemake.training.penalty import Penalty
 
+PLACES = (0, 2, 3)  # every axis but the channels'
+
 
 class Distillation(Penalty):
     """The share of each stage's teacher features t that the student's s leave unexplained.
 
-    That is |t - a s|^2 / |t|^2, with the best scale a for each channel, so thresholds are free to move.
+    That is |t - a s - b|^2 / |t|^2, with the best a and b for each channel, so its code is free to move.
     """
 
     def __init__(self, student: nn.Module, teacher: nn.Module) -> None:
         super().__init__([student])
-        self.teacher = teacher.eval().requires_grad_(False)
+        self.teacher = teacher.train().requires_grad_(False)  # the same features, on the faster kernels
 
     def see(self, layer: Any, inputs: Any, output: list[torch.Tensor]) -> None:
         for own, taught in zip(output, self.teacher(*inputs), strict=True):
             own, taught = own.float(), taught.float()
             with torch.no_grad():
-                scale = (own * taught).sum((0, 2, 3), keepdim=True) / (
-                    own.square().sum((0, 2, 3), keepdim=True) + 1
-                )
-            self.terms.append(nn.functional.mse_loss(scale * own, taught) / taught.square().mean())
+                centred = own - own.mean(PLACES, keepdim=True)
+                scale = (centred * taught).sum(PLACES, True) / (centred.square().sum(PLACES, True) + 1)
+                target = taught - (taught - scale * own).mean(PLACES, keepdim=True)
+            self.terms.append(nn.functional.mse_loss(scale * own, target) / taught.square().mean())

@@ -56,8 +56,11 @@ class Predictor(nn.Module, ABC):
         """[classes, H, W] for each image in the network's view, whatever its neighbours; a label is one pixel."""
 
     @abstractmethod
+    def predict_all(self, images: Iterable[np.ndarray]) -> Iterator[Any]:
+        """An answer for each RGB image [H, W, 3] of bytes, read as they are needed."""
+
     def predict(self, image: np.ndarray) -> Any:
-        """For an RGB image [H, W, 3] of bytes."""
+        return next(self.predict_all([image]))
 
 
 class Segmenter(Predictor):
@@ -82,9 +85,10 @@ class Segmenter(Predictor):
                 ]
             yield whole
 
-    def predict(self, image: np.ndarray) -> np.ndarray:
-        """Class indices [H, W], at the image's own size."""
-        return most_likely(next(self.logits([network_view(image, self.preprocessing)])), image.shape[:2])
+    def predict_all(self, images: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """Class indices [H, W], at each image's own size."""
+        for image in images:
+            yield most_likely(next(self.logits([network_view(image, self.preprocessing)])), image.shape[:2])
 
     def _tiles(self, view: np.ndarray) -> Iterator[tuple[tuple[slice, slice], ...]]:
         """Along each axis: the span that a tile reads, and the part of that span that it answers for."""
@@ -115,9 +119,9 @@ class Classifier(Predictor):
                 batch[: len(chunk)] = chunk
                 yield from self.network(self.normalise(torch.from_numpy(batch)))[: len(chunk), :, None, None]
 
-    def predict(self, image: np.ndarray) -> tuple[str, float]:
-        """The label, and the calibrated probability that it is right."""
-        return self.label(next(self.logits([network_view(image, self.preprocessing)])))
+    def predict_all(self, images: Iterable[np.ndarray]) -> Iterator[tuple[str, float]]:
+        """Each label, and the calibrated probability that it is right."""
+        return map(self.label, self.logits(network_view(image, self.preprocessing) for image in images))
 
     def label(self, logits: torch.Tensor) -> tuple[str, float]:
         confidence, index = (logits.flatten() / self.temperature).softmax(0).max(0)

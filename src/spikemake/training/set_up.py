@@ -45,7 +45,9 @@ def set_up(job: Job, chosen: dict[str, Any]) -> Trainer:
         penalties[Activity(model)] = settings.energy_weight
     if "weights" in job.inputs:
         encoder = model.network.get_submodule("encoder")
-        teacher = start_from_pretrained(encoder, job.inputs["weights"], calibration_images(model, batches))
+        teacher = start_from_pretrained(
+            encoder, job.inputs["weights"], calibration_images(model, batches), settings.energy_weight
+        )
         if settings.distil:
             penalties[Distillation(encoder, teacher)] = settings.distil
     validation = evenly_spaced(split["val"], settings.val_limit)
