@@ -57,21 +57,21 @@ studies:
         settings: {<<: *photos, dataset: coco2017, coco_classes: voc, limit: 500, epochs: 4}
         grid: {model: [sfcnn, unet]}
       chase_spiking:
-        settings: &long {<<: *vessels, size: 700, T: 4, epochs: 3, samples_per_epoch: 11000}
-        grid: {model: [spiking_unet], energy_weight: [0.27]}
+        settings: &long {<<: *vessels, size: 700, T: 4, epochs: 3, samples_per_epoch: 22000}
+        grid: {model: [spiking_unet], energy_weight: [0.25]}
       chase_twin:
         settings: {<<: *long, model: relu_unet}
       # A large dense twin flatters any spiking network. These are the rivals that it has to beat.
       chase_frugal_anns:
         settings: {<<: *long, model: relu_unet}
-        grid: {width: [4, 8], energy_weight: [0.27]}
+        grid: {width: [4, 8], energy_weight: [0.25]}
       voc_spiking:
         settings: &pretrained
-          {dataset: voc2012, size: 256, crop: 192, zoom: 1.4, balance: 0.4, T: 4, lr: 0.004, encoder_lr: 0.075,
-           distil: 5, epochs: 4, samples_per_epoch: 2400}
-        grid: {model: [spiking_resnet], energy_weight: [4]}
+          {dataset: voc2012, size: 256, crop: 192, zoom: 1.4, balance: 0.3, T: 8, lr: 0.0025, encoder_lr: 0.075,
+           distil: 12, epochs: 2, samples_per_epoch: 4000}
+        grid: {model: [spiking_resnet], energy_weight: [6]}
       voc_twin:
-        settings: {<<: *pretrained, model: relu_resnet, lr: 0.002, encoder_lr: 0.15, distil: 0}
+        settings: {<<: *pretrained, model: relu_resnet, lr: 0.004, encoder_lr: 0.02, distil: 0}
       leaf_best:
         settings: &leaves
           {dataset: plantvillage, size: 64, stretch: true, val_fraction: 0.1765, test_fraction: 0.15, zoom: 1,
@@ -168,9 +168,9 @@ studies:
         grid: {dataset: [chase_db1, drive], model: [spiking_unet, relu_unet], energy_weight: [0, 0.1], seed: [0, 1, 2]}
       spiking_resnet:
         settings:
-          {dataset: voc2012, size: 512, stretch: false, crop: 384, zoom: 1.5, jitter: 0.2, balance: 0.2, T: 4,
-           epochs: 100, batch_size: 16, lr: 0.003, encoder_lr: 0.05, distil: 5}
-        grid: {model: [spiking_resnet, relu_resnet], backbone: [resnet18, resnet50], energy_weight: [0, 2]}
+          {dataset: voc2012, size: 512, stretch: false, crop: 384, zoom: 1.5, jitter: 0.2, balance: 0.2, T: 8,
+           epochs: 100, batch_size: 16, lr: 0.0025, encoder_lr: 0.05, distil: 12}
+        grid: {model: [spiking_resnet, relu_resnet], backbone: [resnet18, resnet50], energy_weight: [0, 6]}
       spiking_cnn:
         settings:
           {dataset: plantvillage, size: 64, val_fraction: 0.1765, test_fraction: 0.15, batch_size: 64, T: 4,
