@@ -24,6 +24,7 @@ check-slurm: .venv/installed
 bench: .venv/installed
 	.venv/bin/python benchmarks/speed.py
 	.venv/bin/python benchmarks/stages.py
+	.venv/bin/python benchmarks/interfaces.py
 
 docs: .venv/installed
 	.venv/bin/python docs/config_reference.py

@@ -89,7 +89,9 @@ class _Counter(TorchFunctionMode):
         self.real_valued: set[str] = set()
         self.fed_by: dict[str, str | None] = {}
         self._running: list[str] = []
-        self._calls: dict[str, list[tuple[torch.Tensor, int]]] = defaultdict(list)
+        # Of each layer's input, in the current tile.
+        self._planes: dict[str, dict[str, torch.Tensor]] = defaultdict(dict)
+        self._ever_active: dict[str, torch.Tensor] = {}
         self._last_synapses: str | None = None
         self._has_fired = False
 
@@ -128,7 +130,7 @@ class _Counter(TorchFunctionMode):
         elif name in self.neurons:
             steps = module.steps if isinstance(module, CountNeurons) else len(output)
             self.sums[name].update(
-                updates=output[0].numel() * steps, steps=steps, spikes=_total(output.abs())
+                updates=output[0].numel() * steps, steps=steps, spikes=_plane(output.abs()).sum().item()
             )
             self.fed_by.setdefault(name, self._last_synapses)
             self._has_fired = True
@@ -137,25 +139,27 @@ class _Counter(TorchFunctionMode):
         x = x.reshape(-1, *x.shape[-len(module.kernel_size) - 1 :]) if hasattr(module, "kernel_size") else x
         # Whole numbers above 1 are spike counts only downstream of neurons; before them they are pixels.
         if name not in self.real_valued:
-            low, high = x.aminmax()
-            whole = low >= 0 and (high <= 1 or self._has_fired) and not x.frac().any()
+            low, high = x.amin(), x.amax()
+            whole = low >= 0 and (high <= 1 or self._has_fired) and not x.frac().sum()
             if not (whole and self.neurons):
                 self.real_valued.add(name)
-        active = x.sign().abs_()
-        self._calls[name].append((torch.stack([x.sum(0), active.sum(0)]), len(x)))
-        self.sums[name].update(all_outputs=output.numel())
+        active = torch.ne(x, 0, out=torch.empty_like(x))
+        ever = active.amax(0, keepdim=True) if len(x) > 1 else active
+        # Calls are added up, since a single-step network makes one for each step.
+        for kind, activity in (("spike", x), ("non_zero", active)):
+            self._planes[name][kind] = self._planes[name].get(kind, 0) + _plane(activity)
+        self._ever_active[name] = ever.maximum(self._ever_active[name]) if name in self._ever_active else ever
+        self.sums[name].update(all_outputs=output.numel(), passes=len(x))
         self._last_synapses = name
 
     def end_tile(self) -> None:
-        """Calls are added up first, since a single-step network makes one for each step."""
-        for name, calls in self._calls.items():
-            spikes, non_zeros = torch.stack([activity for activity, _ in calls]).sum(0)
-            module = self.modules[name]
-            kinds = {"spike": spikes, "non_zero": non_zeros, "once": non_zeros.sign()}
-            for kind, activity in kinds.items():
-                self.sums[name].update({f"{kind}_events": _fan_out(module, activity), kind: _total(activity)})
-            self.sums[name].update(passes=sum(passes for _, passes in calls), inputs=spikes.numel())
-        self._calls.clear()
+        for name, active in self._ever_active.items():
+            for kind, plane in (self._planes[name] | {"once": _plane(active)}).items():
+                events = _fan_out(self.modules[name], plane)
+                self.sums[name].update({kind: plane.sum().item(), f"{kind}_events": events})
+            self.sums[name].update(inputs=active.numel())
+        self._planes.clear()
+        self._ever_active.clear()
         self._has_fired = False
         self.tiles += 1
 
@@ -200,16 +204,16 @@ class _Counter(TorchFunctionMode):
         )
 
 
-def _total(x: torch.Tensor) -> float:
-    """Exact for counts: short sums stay within float32's whole numbers, and the long one is in float64."""
-    return x.sum(-1).cpu().double().sum().item()
+def _plane(activity: torch.Tensor) -> torch.Tensor:
+    """Summed over the first two axes. That stays within float32's whole numbers, and what follows is in float64."""
+    return torch.atleast_2d(activity).sum((0, 1)).cpu().double()
 
 
-def _fan_out(module: Any, activity: torch.Tensor) -> float:
+def _fan_out(module: Any, plane: torch.Tensor) -> float:
     """Each input's activity times the synapses that it reaches, which are fewer at an image's edge."""
     if isinstance(module, nn.Linear):
-        return _total(activity) * module.out_features
-    plane = activity.sum(0).cpu().double()[None, None]
+        return plane.sum().item() * module.out_features
+    plane = plane[None, None]
     kernel = plane.new_ones(1, 1, *module.kernel_size)
     geometry = module.stride, module.padding, module.dilation
     if module.transposed:
