@@ -29,8 +29,17 @@ class Run:
     evaluate: Job
 
 
-def plan_run(point: Point, graph: Graph, raw_data: RawData) -> Run:
-    search = {"search": _plan_search(point, graph, raw_data)} if point.candidates else {}
+def plan_runs(points: list[Point], graph: Graph, raw_data: RawData) -> list[Run]:
+    searches: dict[str, dict[str, Job]] = {}  # the seeds of a run share one, which may have many trials
+    runs = []
+    for point in points:
+        if (key := repr((point.candidates, point.folds))) not in searches:
+            searches[key] = {"search": _plan_search(point, graph, raw_data)} if point.candidates else {}
+        runs.append(_plan_run(point, searches[key], graph, raw_data))
+    return runs
+
+
+def _plan_run(point: Point, search: dict[str, Job], graph: Graph, raw_data: RawData) -> Run:
     inputs = _plan_data(point.settings, point.dataset, graph, raw_data)
     train = _plan_training("train", point.settings, point.label, inputs | search, graph, raw_data)
     evaluate = graph.add(
@@ -117,7 +126,8 @@ def _plan_training(
 
 
 def _part(settings: dict[str, Any], group: type[BaseModel]) -> dict[str, Any]:
-    return {key: value for key, value in settings.items() if key in group.model_fields}
+    fields = group.model_fields
+    return {key: value for key, value in settings.items() if key in fields}
 
 
 def _title(settings: dict[str, Any]) -> str:

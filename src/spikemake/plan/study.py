@@ -13,7 +13,7 @@ from spikemake.plan.grid import expand
 from spikemake.plan.job import Job
 from spikemake.plan.raw_data import RawData
 from spikemake.plan.registry import MODELS, NOTEBOOKS
-from spikemake.plan.runs import Run, plan_run
+from spikemake.plan.runs import Run, plan_runs
 from spikemake.plan.settings import MachineSettings
 from spikemake.plan.store import Store
 from spikemake.plan.timing import plan_timing
@@ -37,7 +37,7 @@ class Plan:
         self.raw_data = RawData(self.graph, config, self.export.sources)
         points = expand(config, config.study, self.graph.sources)
         refill(self.store, self.export.folder.parent)
-        self.runs = [plan_run(point, self.graph, self.raw_data) for point in points]
+        self.runs = plan_runs(points, self.graph, self.raw_data)
         experiments = config.studies[config.study].spike_timing
         self._timing_experiments = {
             name: experiment for name, experiment in experiments.items() if experiment
