@@ -80,9 +80,8 @@ def _for_masks(measures: np.ndarray, classes: int) -> Advice:
     reasons = [f"The images are about {side} px, and their structures about {thickness:.0f} px across."]
     if side >= PHOTO * 0.75 and thickness * PHOTO / side >= THICK and _has_pretrained_weights(reasons):
         reasons.append("Large objects suit an ImageNet-pretrained encoder.")
-        return Advice(
-            "spiking_resnet", settings | {"size": PHOTO, "crop": 192, "T": 8, "lr": 3e-3}, 2500, 96, reasons
-        )
+        settings |= {"size": PHOTO, "crop": 192, "T": 8, "lr": 2.5e-3, "encoder_lr": 0.075, "distil": 12}
+        return Advice("spiking_resnet", settings, 2500, 96, reasons)
 
     size = int(np.clip(side * THINNEST / thickness, min(side, 2 * PATCH), side))
     settings |= {
