@@ -57,7 +57,7 @@ studies:
         settings: {<<: *photos, dataset: coco2017, coco_classes: voc, limit: 500, epochs: 4}
         grid: {model: [sfcnn, unet]}
       chase_spiking:
-        settings: &long {<<: *vessels, size: 700, T: 4, epochs: 3, samples_per_epoch: 22000}
+        settings: &long {<<: *vessels, size: 700, T: 4, epochs: 3, samples_per_epoch: 18000}
         grid: {model: [spiking_unet], energy_weight: [0.25]}
       chase_twin:
         settings: {<<: *long, model: relu_unet}
@@ -68,7 +68,7 @@ studies:
       voc_spiking:
         settings: &pretrained
           {dataset: voc2012, size: 256, crop: 192, zoom: 1.4, balance: 0.3, T: 8, lr: 0.0025, encoder_lr: 0.075,
-           distil: 12, epochs: 2, samples_per_epoch: 4000}
+           distil: 12, epochs: 2, samples_per_epoch: 3200}
         grid: {model: [spiking_resnet], energy_weight: [6]}
       voc_twin:
         settings: {<<: *pretrained, model: relu_resnet, lr: 0.004, encoder_lr: 0.02, distil: 0}
