@@ -17,6 +17,7 @@ from spikemake.report.tasks import TASKS, TaskWording
 TUNED = {"optimizer", "lr", "encoder_lr", "warmup", "weight_decay", "batch_size", "dropout", "val_limit"}
 # These decide which images are tested.
 TEST_SET = {"dataset", "limit", "coco_classes", "split", "split_seed", "test_fraction"}
+TWINS_DIFFER_IN = {"model", "energy_weight", "distil", "epochs", "samples_per_epoch"}
 EQUALLY_ACCURATE = 0.01
 SCORE_NAMES = {"miou": "mIoU", "f1": "F1", "accuracy": "accuracy"}
 
@@ -81,6 +82,12 @@ class Variant:
         """How many times more the same network would spend as an ANN."""
         return self.energy(f"ann_{view}") / self.energy(view)
 
+    @property
+    def budget(self) -> int:
+        """In training samples, whether or not it stopped early."""
+        settings = self.settings
+        return settings["epochs"] * (settings["samples_per_epoch"] or self.first["data"]["images"]["train"])
+
     def differences(self, other: "Variant") -> set[str]:
         shared = self.settings.keys() & other.settings.keys()
         return {key for key in shared if self.settings[key] != other.settings[key]}
@@ -141,7 +148,8 @@ class Results:
             other
             for other in self.variants
             if other.model == variant.twin_model
-            and variant.untuned_differences(other) <= {"model", "energy_weight", "distil"}
+            and other.budget == variant.budget
+            and variant.untuned_differences(other) <= TWINS_DIFFER_IN
         ]
         return min(
             twins, key=lambda twin: (twin.settings.get("energy_weight", 0), -twin.validation), default=None

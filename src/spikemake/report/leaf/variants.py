@@ -14,13 +14,7 @@ def bases(results: Results, dataset: str) -> list[Variant]:
 
     found = results.by_dataset("deep_snn")[dataset]
     fewest = min(map(drawbacks, found))
-    return sorted((variant for variant in found if drawbacks(variant) == fewest), key=lambda v: -_budget(v))
-
-
-def _budget(variant: Variant) -> int:
-    """In samples, whether or not it stopped early."""
-    settings = variant.settings
-    return settings["epochs"] * (settings["samples_per_epoch"] or variant.first["data"]["images"]["train"])
+    return sorted((variant for variant in found if drawbacks(variant) == fewest), key=lambda v: -v.budget)
 
 
 def counterpart(results: Results, base: Variant, **change: Any) -> Variant | None:
