@@ -16,7 +16,7 @@ from spikemake.report import section as section_module
 from spikemake.report.claims import Verdict, exceeds
 from spikemake.report.pictures import laid_over
 from spikemake.report.plots import pareto_front
-from spikemake.report.results import Results
+from spikemake.report.results import Results, Variant
 from spikemake.report.sfcnn import figures, published
 from spikemake.report.sfcnn.claims import sfcnn_claims
 from spikemake.report.sfcnn.tables import ablation_table
@@ -166,3 +166,20 @@ def test_notebooks_are_stored_without_outputs(notebook):
 def test_a_prediction_at_another_size_is_shown_on_the_truths():
     truth = np.array([[0, 0, 0, 255], [0, 0, 0, 0]], np.uint8)
     assert laid_over(truth, np.array([[1, 2]], np.int16)).tolist() == [[1, 1, 2, 255], [1, 1, 2, 2]]
+
+
+def test_a_twin_has_the_same_budget_in_samples_however_it_is_divided():
+    def variant(model, epochs, samples):
+        settings = {"model": model, "epochs": epochs, "samples_per_epoch": samples}
+        record = {"search": None, "best_epoch": 1, "history": [{"val_score": 0.5}]}
+        return Variant("e", model, settings, "unet", {0: record})
+
+    results = object.__new__(Results)
+    spiking, longer, twin = results.variants = [
+        variant("sfcnn", 1, 60),
+        variant("unet", 2, 60),
+        variant("unet", 2, 30),
+    ]
+    assert results.twin(spiking) is twin
+    results.variants = [spiking, longer]
+    assert results.twin(spiking) is None
