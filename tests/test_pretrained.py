@@ -40,7 +40,7 @@ def test_the_twins_encoder_is_torchvisions_even_in_training(backbone):
     with torch.no_grad():
         for training in (False, True):
             ours = encoder.train(training)(images)[-1]
-            torch.testing.assert_close(ours, features(images), rtol=1e-2, atol=1e-2)
+            torch.testing.assert_close(ours, features(images), rtol=1e-3, atol=1e-3)
 
 
 @pytest.mark.parametrize("backbone", ["resnet18", "resnet50"])
